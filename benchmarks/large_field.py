@@ -20,6 +20,7 @@ from ddf_perception.outputs.folder import write_survey
 from ddf_perception.sim.drone import Drone, Flight, lanes
 from ddf_perception.sim.sightings import sightings
 from ddf_perception.sim.stand import Planting, sow
+from ddf_perception.survey.album import Album
 from ddf_perception.survey.result import Facts, survey_of
 
 VIEWS_A_SECOND = 3  # what the picker takes at this height and speed
@@ -72,7 +73,7 @@ def main() -> None:
         frames=len(costs_s),
         notices=[],
     )
-    survey = survey_of(field, facts, None)
+    survey = survey_of(field, facts, Album())
     landed = {"map_peak_mb": peak_mb(), "map_seconds": round(time.monotonic() - started_s)}
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.out or Path(scratch)

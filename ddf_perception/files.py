@@ -1,8 +1,10 @@
 """Writing that leaves the whole result or nothing."""
 
 import os
+import secrets
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,3 +57,8 @@ def replacing_files(path: Path) -> Iterator[Path]:
             child.replace(path / child.name)
     finally:
         shutil.rmtree(scratch)
+
+
+def fresh_name() -> str:
+    """The time, with a suffix that keeps names apart: a Jetson's clock may restart at each boot."""
+    return f"{time.strftime('%Y-%m-%d_%H%M%S')}_{secrets.token_hex(2)}"

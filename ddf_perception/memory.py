@@ -1,4 +1,4 @@
-"""A setting of the C allocator."""
+"""What the C allocator does with freed memory."""
 
 import ctypes
 import platform
@@ -11,3 +11,9 @@ def keep_freed_memory(spare_mb: int = 1024) -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 32 << 20)
         ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, spare_mb << 20)
+
+
+def return_freed_memory() -> None:
+    """Python's small objects cannot use what arrays have left, until the kernel has it back."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

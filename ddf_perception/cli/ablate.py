@@ -20,7 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_training(parser, "default: ddf-detr")
     parser.set_defaults(preset="ddf-detr")
     add("--test", type=Path, metavar="DATA", help="to score on (default: held-out pictures)")
-    add("--table", type=int, choices=(2, 3), default=2, help="2: modules (default); 3: kernels")
+    tables = "2: modules (default); 3: kernels; yolo: DDF-YOLO's upsampler, fine level and loss"
+    add("--table", choices=("2", "3", "yolo"), default="2", help=tables)
     add("--seeds", type=options.count, default=3, metavar="N", help="default: %(default)s")
     options.add_json(parser)
 

@@ -29,7 +29,7 @@ def find_blocks(plants_xy: Array) -> list[Block]:
     if len(plants_xy) < FEWEST_PLANTS:
         return []
     tree = KDTree(plants_xy, balanced_tree=False)
-    everyone = np.arange(len(plants_xy))
+    everyone = np.arange(len(plants_xy), dtype=np.int32)
     angles = _modes(_directions(tree, _sample(everyone))[0])
     labels = _labels(tree, angles) if len(angles) > 1 else np.zeros(len(everyone), int)
     blocks = []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import shapely
 from scipy.spatial import KDTree
@@ -17,6 +18,7 @@ from ddf_perception.field.placement import Placement, nearest_view, radii95_m, s
 from ddf_perception.field.registration import SMALL_MAP_VIEWS, Registration
 from ddf_perception.field.stand import Stand, empty_stand, read_samples, read_stand
 from ddf_perception.field.views import Finds, Sighting, View, seen_ground
+from ddf_perception.memory import return_freed_memory
 
 _SAME_PLANT_SIZES = 0.75
 _TOUCHING_SIZES = 1.2
@@ -45,8 +47,9 @@ class Reading:
 
 class FieldMap:
     def __init__(self, layout: Layout, ground_level_m: float = 0.0) -> None:
-        # Our matrices are small: more BLAS threads would only spin on the network's cores.
+        # Our arrays are small: more threads would only spin on the network's cores.
         threadpool_limits(1, "blas")
+        cv2.setNumThreads(1)
         self.layout = layout
         self.registration = Registration(ground_level_m)
         self.ledger = Ledger()
@@ -120,6 +123,7 @@ class FieldMap:
         if everything:
             self.registration.adjust(everything)
             self._follow(everything)
+            return_freed_memory()
         return self._read(np.array(everything, int))
 
     def _follow(self, moved: Sequence[int]) -> None:
@@ -186,7 +190,7 @@ class FieldMap:
             missing["ground_z_m"] = -(errors_m[:, 2] + [one.sighting.lift_m for one in views])[view]
             missing["gap_length_m"] = placement.scale * stand.gap_lengths_m[stand.missing_gap]
         reach_m = 0.5 * min((block.plant_spacing_m for block in stand.blocks), default=0.1)
-        changes = self.ledger.revise(missing, sighted, self._plants.positions_xy, settled, reach_m)
+        changes = self.ledger.revise(missing, sighted, self.sites_xy, settled, reach_m)
         return Reading(stand, placement, seen, ids, placement(plants_xy), missing, changes, sampled)
 
     def _stand(self, ids: Array, holes_xy: Array, seen: shapely.Geometry) -> tuple[Stand, bool]:

@@ -69,11 +69,10 @@ class StandFigures:
 
     def by_cell(self, cell_m: float) -> tuple[Array, list[Figures]]:
         """The cells' middles in the map frame, and their figures."""
-        points_xy = np.concatenate([self._reading.plants_xy, self._reading.missing["xy"]])
-        corners, cell = np.unique(
-            (points_xy // cell_m).astype(np.float32).view(np.complex64), return_inverse=True
-        )
-        plant_cell, missing_cell = np.split(cell.ravel(), [len(self._reading.plants_xy)])
+        places = self._reading.plants_xy, self._reading.missing["xy"]
+        keys = [(xy // cell_m).astype(np.float32).view(np.complex64).ravel() for xy in places]
+        corners = np.union1d(*map(np.unique, keys))
+        plant_cell, missing_cell = (np.searchsorted(corners, one) for one in keys)
         middles_xy = (np.column_stack([corners.real, corners.imag]).astype(float) + 0.5) * cell_m
         return middles_xy, list(self._by_group(plant_cell, missing_cell, len(corners)))
 

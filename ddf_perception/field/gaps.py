@@ -47,7 +47,7 @@ def find_gaps(
     closed = same_row & real[1:] & real[:-1]
     lengths_m = np.hypot(np.diff(v), np.nan_to_num(np.diff(rows.u_at(row, v))))
     spacings = np.where(closed, lengths_m, np.diff(v)) * same_row / spacing_m
-    counts = np.maximum(np.rint(spacings).astype(int) - 1, 0)
+    counts = np.maximum(np.rint(spacings).astype(np.int32) - 1, 0)
     # Short of a miss by rhythm alone, an empty hole in the middle can still prove one.
     doubtful = closed & (spacings > 1.3) & (counts == 0)
     counts[doubtful] = 1
@@ -70,12 +70,12 @@ def find_gaps(
     valid &= has_hole | ~doubtful[stretch]
 
     ground = SownGround(rows, plant_row, plants_uv[:, 1], spacing_m, seen)
-    holes_in = np.bincount(stretch, has_hole, len(counts))
-    proven = (holes_in >= 3) & (holes_in > 0.3 * np.bincount(stretch, valid, len(counts)))
+    holes_in, sites_in = (np.bincount(stretch, one)[stretch] for one in (has_hole, valid))
+    proven = closed[stretch] & (holes_in >= 3) & (holes_in > 0.3 * sites_in)
     outermost = ~(np.roll(closed, 1) & np.roll(closed, -1))  # its end may be a weed in the headland
     tested = valid & (~closed | outermost | (lengths_m > ground.long_m))[stretch]
     sown = ground.sown(site_row[tested], site_v[tested], closed[stretch[tested]])
-    valid[tested] = sown | (proven & closed)[stretch[tested]]
+    valid[tested] = sown | proven[tested]
     # A row that was traced twice runs empty beside itself, where no planter could have put one.
     if (tested := tested & valid).any():
         reach = _ROOM_FOR_A_ROW * closest_rows_m

@@ -59,7 +59,7 @@ class Ledger:
         self,
         found: Array,
         anchors: Array,
-        anchors_xy: Callable[[Array], Array],
+        sites_xy: Callable[[Array], Array],
         settled: Callable[[Array], Array],
         reach_m: float,
     ) -> Changes:
@@ -71,9 +71,7 @@ class Ledger:
         old = _joined(
             pages.pop(page) for page in np.unique(anchors // _PAGE).tolist() if page in pages
         )
-        old_xy, found_xy = (
-            anchors_xy(one["anchor"]) + one["from_anchor_m"] for one in (old, found)
-        )
+        old_xy, found_xy = sites_xy(old), sites_xy(found)
         partner = pair_nearest(found_xy, old_xy, reach_m)
         paired, taken = partner != UNPAIRED, settled(found_xy)
         found["id"][paired] = old["id"][partner[paired]]

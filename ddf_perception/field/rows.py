@@ -39,17 +39,18 @@ class Rows:
 
     def _place(self, v: Array) -> tuple[Array, Array]:
         place = (v - self.knots_v[0]) / (self.knots_v[1] - self.knots_v[0])
-        knot = np.clip(np.floor(place).astype(int), 0, len(self.knots_v) - 2)
+        knot = np.clip(np.floor(place).astype(np.int32), 0, len(self.knots_v) - 2)
         return knot, place - knot
 
     def u_at(self, row: Array, v: Array) -> Array:
         knot, share = self._place(v)
-        return self.course_u[knot, row] * (1 - share) + self.course_u[knot + 1, row] * share
+        start_u = self.course_u[knot, row]
+        return start_u + (self.course_u[knot + 1, row] - start_u) * share
 
     def assign(self, u: Array, v: Array, reach_m: float) -> Array:
         """Each point's row, or NO_ROW. `v` is ascending."""
         knot, share = self._place(v)
-        rows = np.full(len(u), NO_ROW)
+        rows = np.full(len(u), NO_ROW, np.int32)
         starts = np.searchsorted(knot, np.arange(len(self.knots_v)))
         for index, (start, end) in enumerate(zip(self.course_u, self.course_u[1:], strict=False)):
             part = slice(starts[index], starts[index + 1])

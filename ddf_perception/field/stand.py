@@ -119,9 +119,10 @@ def _read_block(
         row = rows.assign(u, v, block.half_row_m)
 
     order = np.argsort(row, kind="stable")[(row == NO_ROW).sum() :]
-    plants_uv, row = np.column_stack([u[order], v[order]]), row[order]
-    steps_m = np.hypot(np.diff(rows.u_at(row, v[order])), np.diff(v[order]))[row[1:] == row[:-1]]
-    spacing_m, complaint = _plant_spacing(steps_m, layout, stated_fit.scale if stated_fit else 1.0)
+    members, plants_uv, row = members[order], np.column_stack([u[order], v[order]]), row[order]
+    del u, v, order  # finding the gaps of a large field is the peak of all memory use
+    scale = stated_fit.scale if stated_fit else 1.0
+    spacing_m, complaint = _plant_spacing(_steps_m(rows, row, plants_uv[:, 1]), layout, scale)
     closest_m = fit.scale * fit.pattern_m.min() if fit else 0.0
     gaps = find_gaps(rows, plants_uv, row, holes_xy @ block_from_map.T, spacing_m, closest_m, seen)
     planting = Planting(
@@ -137,7 +138,7 @@ def _read_block(
     )
     return Stand(
         [planting],
-        members[order],
+        members,
         row,
         gaps.plant_to_next_m,
         gaps.sites_uv @ block_from_map,
@@ -161,6 +162,10 @@ def _crop_rows(u: Array, v: Array, block: Block, seen: Seen) -> Rows:
     plants = np.bincount(row[on_row], minlength=len(rows))
     density = plants / np.maximum(np.bincount(number, visible, len(rows)), 1)
     return rows[density >= 0.25 * np.median(density[row[on_row]])].in_order(block.half_row_m)
+
+
+def _steps_m(rows: Rows, row: Array, v: Array) -> Array:
+    return np.hypot(np.diff(rows.u_at(row, v)), np.diff(v))[row[1:] == row[:-1]]
 
 
 def _mean_turn_deg(rows: Rows) -> float:

@@ -81,5 +81,8 @@ def rectified(
     rays /= np.maximum(np.hypot(*rays.T) / widest, 1)[:, None]
     source = camera.pixels_from_rays(rays).reshape(knots.shape).astype(np.float32)
     width, height = grid.size_wh + _GRID_PX
-    dense = cv2.resize(source, knots_wh * _GRID_PX)[_GRID_PX:height, _GRID_PX:width]
-    return cv2.remap(picture, dense, None, cv2.INTER_LINEAR, borderValue=(fill,) * 3)
+    x, y = (
+        cv2.resize(plane, knots_wh * _GRID_PX)[_GRID_PX:height, _GRID_PX:width]
+        for plane in cv2.split(source)
+    )
+    return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderValue=(fill,) * 3)

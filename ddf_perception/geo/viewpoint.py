@@ -8,6 +8,8 @@ import shapely
 
 from ddf_perception.arrays import Array
 
+_CROSSING = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)  # np.cross itself is slow
+
 
 @dataclass(frozen=True)
 class Viewpoint:
@@ -31,7 +33,7 @@ class Viewpoint:
     @cached_property
     def _twisting(self) -> Array:
         """The cross product with the twist, as a matrix."""
-        return np.cross(self.twist_rad[..., None, :], np.eye(3))
+        return (self.twist_rad @ _CROSSING).reshape(*self.twist_rad.shape, 3)
 
     def ground_from_rays(self, rays: Array) -> Array:
         origin = self.position_m[..., None, :] + rays[..., 1:] * self.slide_m[..., None, :]

@@ -1,1 +1,1 @@
-"""Runs a survey in flight, on a thread of its own, with no knowledge of ROS."""
+"""Runs a survey in flight, on threads of its own, with no knowledge of ROS."""

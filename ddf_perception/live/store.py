@@ -1,7 +1,6 @@
 """The folder of a survey in flight: a new one, or an earlier one that this flight goes on with."""
 
 import logging
-import secrets
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 
 from ddf_perception.errors import InputError, one_line
 from ddf_perception.field.field_map import FieldMap
+from ddf_perception.files import fresh_name
 from ddf_perception.geo.geodesy import GeoReference
 from ddf_perception.survey.journal import JOURNAL_NAME, Glimpse, Journal, glimpse, hold, restore
 from ddf_perception.survey.navigation import Fix
@@ -42,8 +42,7 @@ class Store:
             for journal in journals[:_MOST_CANDIDATES]:
                 with suppress(InputError):  # a damaged one is left as it is
                     self._candidates[journal.parent] = glimpse(journal.parent)
-        # The suffix keeps surveys apart: a Jetson's clock may restart at each boot.
-        self.folder = output_dir / f"{time.strftime('%Y-%m-%d_%H%M%S')}_{secrets.token_hex(2)}"
+        self.folder = output_dir / fresh_name()
         self.folder.mkdir()
         self._locks = [hold(self.folder)]
         self._earlier: Path | None = None

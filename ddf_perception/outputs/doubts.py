@@ -1,6 +1,5 @@
 """The frames that the model was least sure of, model-labelled, for a person to correct."""
 
-import json
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,6 +9,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from ddf_perception.arrays import Array
+from ddf_perception.coco import Labelled, write_coco
 from ddf_perception.errors import InputError
 from ddf_perception.survey.album import Page
 from ddf_perception.survey.result import Survey
@@ -23,7 +23,6 @@ _HOLE_M = 0.03
 def least_sure(survey: Survey, count: int) -> list[Page]:
     """By the share of boxes near their threshold. Frames that repeat a chosen one are skipped."""
     album, views = survey.album, survey.registration.views
-    pages = [page for page in album.pages if views[page.view].sighting.readable] if album else []
     thresholds = np.array(survey.facts.model.score_thresholds)
 
     def doubt(page: Page) -> float:
@@ -31,10 +30,10 @@ def least_sure(survey: Survey, count: int) -> list[Page]:
         return np.exp(-margins / _NEAR_THRESHOLD).sum() / (len(margins) + 10)
 
     chosen, taken = list[Page](), shapely.Polygon()
-    for page in sorted(pages, key=doubt, reverse=True):
+    for page in sorted(survey.read_pages, key=doubt, reverse=True):
         ground = views[page.view].footprint
         fresh = (ground & taken).area < _MOST_OVERLAP * ground.area
-        if len(chosen) < count and fresh and album and album.picture(page, 8) is not None:
+        if len(chosen) < count and fresh and album.picture(page, 8) is not None:
             chosen.append(page)
             taken |= ground
     if not chosen:
@@ -43,31 +42,18 @@ def least_sure(survey: Survey, count: int) -> list[Page]:
 
 
 def write_for_labelling(folder: Path, survey: Survey, pages: list[Page], kind: str) -> None:
-    assert survey.album is not None
-    classes, labelled = survey.facts.model.classes, {}
+    classes, labelled = survey.facts.model.classes, []
     for page in pages:
         name = f"{survey.registration.views[page.view].sighting.stamp_s:.0f}_{page.view:06}.jpg"
         shutil.copyfile(survey.album.path(page), folder / name)
-        labelled[name] = page.size_wh.tolist(), _boxes(survey, page).round(1).tolist()
-    if kind == "voc":
-        for name, (size_wh, boxes) in labelled.items():
-            _voc(name, size_wh, boxes, classes).write((folder / name).with_suffix(".xml"), "utf-8")
-        return
-    every = [(image, box) for image, (_, boxes) in enumerate(labelled.values(), 1) for box in boxes]
-    coco = {
-        "info": {"description": _NOTE},
-        "categories": [{"id": at, "name": name} for at, name in enumerate(classes, 1)],
-        "images": [
-            {"id": at, "file_name": name, "width": width, "height": height}
-            for at, (name, ((width, height), _)) in enumerate(labelled.items(), 1)
-        ],
-        "annotations": [
-            {"id": at, "image_id": image, "category_id": int(class_id) + 1, "iscrowd": 0}
-            | {"bbox": [x0, y0, x1 - x0, y1 - y0], "area": (x1 - x0) * (y1 - y0)}
-            for at, (image, (x0, y0, x1, y1, class_id)) in enumerate(every, 1)
-        ],
-    }
-    (folder / "labels.json").write_text(json.dumps(coco))
+        boxes = _boxes(survey, page).round(1)
+        labelled.append(
+            Labelled(name, page.size_wh.tolist(), boxes[:, :4], boxes[:, 4].astype(int))
+        )
+    if kind == "coco":
+        return write_coco(folder / "labels.json", _NOTE, classes, labelled)
+    for one in labelled:
+        _voc(one, classes).write((folder / one.file_name).with_suffix(".xml"), "utf-8")
 
 
 def _boxes(survey: Survey, page: Page) -> Array:
@@ -85,21 +71,20 @@ def _boxes(survey: Survey, page: Page) -> Array:
     return np.vstack(boxes).astype(float)
 
 
-def _voc(
-    name: str, size_wh: list[int], boxes: list[list[float]], classes: tuple[str, ...]
-) -> ElementTree.ElementTree:
+def _voc(labelled: Labelled, classes: tuple[str, ...]) -> ElementTree.ElementTree:
     def add(parent: ElementTree.Element, tag: str, **texts: object) -> ElementTree.Element:
         child = ElementTree.SubElement(parent, tag)
         for key, text in texts.items():
             ElementTree.SubElement(child, key).text = str(text)
         return child
 
+    name, size_wh, boxes_xyxy, class_ids = labelled
     root = ElementTree.Element("annotation")
     ElementTree.SubElement(root, "filename").text = name
     add(root, "source", annotation=_NOTE)
     add(root, "size", width=size_wh[0], height=size_wh[1], depth=3)
-    for x0, y0, x1, y1, class_id in boxes:
-        one = add(root, "object", name=classes[int(class_id)], truncated=0, difficult=0)
+    for (x0, y0, x1, y1), class_id in zip(boxes_xyxy.tolist(), class_ids, strict=True):
+        one = add(root, "object", name=classes[class_id], truncated=0, difficult=0)
         add(one, "bndbox", xmin=round(x0), ymin=round(y0), xmax=round(x1), ymax=round(y1))
     ElementTree.indent(root)
     return ElementTree.ElementTree(root)

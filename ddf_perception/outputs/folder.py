@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import shapely
 
 from ddf_perception.arrays import Array
 from ddf_perception.errors import one_line
 from ddf_perception.files import replacing_files, write_atomically
+from ddf_perception.memory import return_freed_memory
 from ddf_perception.outputs.geojson import write_features, write_polygons
 from ddf_perception.outputs.report import report_html
 from ddf_perception.outputs.summary import summarise
@@ -27,6 +27,7 @@ _OF_MISSING = ("id", "row", "confidence", "radius95_m", "gap_length_m", "ground_
 
 def write_survey(folder: Path, survey: Survey, wishes: Wishes | None = None) -> dict[str, Any]:
     """Returns the summary, which is written last: a folder that has one is complete."""
+    return_freed_memory()
     reading, stand, geo, wishes = (
         survey.reading,
         survey.reading.stand,
@@ -43,16 +44,15 @@ def write_survey(folder: Path, survey: Survey, wishes: Wishes | None = None) -> 
     write_features(folder / "gaps.geojson", geo, ends_xy, gaps)
     _write_frames(folder / "frames.geojson", survey)
 
-    summary, grid = summarise(survey, wishes)
-    zones = grid.zones(wishes.replant_below, wishes.smallest_zone_m2)
+    summary, grid, zones = summarise(survey, wishes)
     outlines = np.array([zone.outline for zone in zones], object)
     of_zone = {name: np.array([getattr(zone, name) for zone in zones]) for name in Zone._fields[1:]}
     write_polygons(folder / "zones.geojson", geo, outlines, of_zone)
-    layers = [
-        ("missing", "Point", shapely.points(reading.missing["xy"]), missing),
-        ("gaps", "LineString", shapely.linestrings(ends_xy), gaps),
-        ("zones", "Polygon", outlines, of_zone),
-    ]
+    layers = {
+        "missing": (reading.missing["xy"], missing),
+        "gaps": (ends_xy, gaps),
+        "zones": (outlines, of_zone),
+    }
     _write_gis(folder / "gis", survey, layers, grid)
     write_atomically(folder / "report.html", report_html(survey, summary, grid, wishes).encode())
     write_atomically(
@@ -63,7 +63,6 @@ def write_survey(folder: Path, survey: Survey, wishes: Wishes | None = None) -> 
 
 def _write_frames(path: Path, survey: Survey) -> None:
     views, placed = survey.registration.views, survey.reading.placement
-    outlines = [view.viewpoint.on_ground(view.sighting.outline_rays) for view in views]
     # The picture's right is its camera's x, so its top lies a quarter turn to the left of that.
     right_xy = np.array([view.viewpoint.map_from_camera[:2, 0] for view in views])
     about = {
@@ -74,24 +73,20 @@ def _write_frames(path: Path, survey: Survey) -> None:
         "heading_deg": (np.degrees(np.arctan2(*right_xy.T)) - 90).round(2) % 360,
         "ties": np.array([len(view.links) for view in views]),
     }
-    write_polygons(path, survey.geo, shapely.transform(outlines, placed), about)
+    write_polygons(path, survey.geo, survey.outlines, about)
 
 
 def _write_gis(
-    folder: Path,
-    survey: Survey,
-    layers: list[tuple[str, str, Array, dict[str, Array]]],
-    grid: CellGrid,
+    folder: Path, survey: Survey, layers: dict[str, tuple[Array, dict[str, Array]]], grid: CellGrid
 ) -> None:
+    return_freed_memory()
     from ddf_perception.outputs import gis  # GDAL is large, and a node needs it only to save
 
     with replacing_files(folder) as scratch:
         try:
-            for name, kind, shapes, columns in layers:
-                on_earth = shapely.transform(shapes, survey.geo.lonlat_from_map)
-                gis.write_layer(
-                    scratch, gis.Layer(name, kind, on_earth, columns), survey.facts.layout.name
-                )
+            for name, (places, columns) in layers.items():
+                layer = gis.Layer.of(name, places, columns, survey.geo)
+                gis.write_layer(scratch, layer, survey.facts.layout.name)
         except RuntimeError as error:  # how GDAL says that the disk is full
             raise OSError(f"cannot write {folder}: {one_line(error)}") from None
         gis.write_emergence(scratch / "emergence.tif", grid, survey.geo)

@@ -8,6 +8,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from ddf_perception.arrays import Array, Picture
+from ddf_perception.survey.album import corners_px
 from ddf_perception.survey.result import Survey
 
 _MOSAIC_PIXELS = 5e6
@@ -26,10 +27,7 @@ class Mosaic(NamedTuple):
 
 def mosaic(survey: Survey) -> Mosaic:
     views, placed, album = survey.registration.views, survey.reading.placement, survey.album
-    outlines = shapely.transform(
-        [one.viewpoint.on_ground(one.sighting.outline_rays) for one in views], placed
-    )
-    west, south, east, north = shapely.total_bounds(outlines)
+    west, south, east, north = shapely.total_bounds(survey.outlines)
     size_m = np.array([east - west, north - south])
     pixel_m = max(
         np.sqrt(size_m.prod() / _MOSAIC_PIXELS),
@@ -43,9 +41,9 @@ def mosaic(survey: Survey) -> Mosaic:
     )
     # First the pictures that add much, then those that close holes: most need not be decoded.
     for least_share in (0.5, 0.03):
-        for page in album.pages if album else ():
+        for page in album.pages:
             outline_px = (
-                (shapely.get_coordinates(outlines[page.view].convex_hull) - [west, north])
+                (shapely.get_coordinates(survey.outlines[page.view].convex_hull) - [west, north])
                 * [1, -1]
                 / pixel_m
             )
@@ -57,9 +55,9 @@ def mosaic(survey: Survey) -> Mosaic:
                 np.zeros_like(painted[window]), np.rint(outline_px - low).astype(np.int32), 1
             )
             fresh = own & ~painted[window]
-            if not album or cv2.countNonZero(fresh) <= least_share * cv2.countNonZero(own):
+            if cv2.countNonZero(fresh) <= least_share * cv2.countNonZero(own):
                 continue
-            square_px = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * own.shape[::-1]
+            square_px = corners_px(own.shape[::-1])
             square_xy = placed.undone((low + square_px + 0.5) * [1, -1] * pixel_m + [west, north])
             source_px = page.pixels_from_map(views[page.view], square_xy)
             picture = album.picture(page, np.hypot(*(source_px[1] - source_px[0])) / own.shape[1])
@@ -82,16 +80,15 @@ def mosaic(survey: Survey) -> Mosaic:
 def close_ups(survey: Survey) -> dict[int, bytes]:
     """A JPEG for each gap, by its number; on a large field, for as many of the longest as fit."""
     stand, views, album = survey.reading.stand, survey.registration.views, survey.album
-    if not (album and album.pages and len(stand.gap_ends_xy)):
+    if not ((pages := survey.read_pages) and len(stand.gap_ends_xy)):
         return {}
-    pages = [page for page in album.pages if views[page.view].sighting.readable]
     middles_xy = [
         views[page.view].viewpoint.ground_from_rays(page.corner_rays).mean(0) for page in pages
     ]
     longest = np.argsort(-stand.gap_lengths_m)[: _CLOSE_UP_BYTES // 5000]
-    nearest = KDTree(middles_xy or np.zeros((1, 2))).query(stand.gap_ends_xy[longest].mean(1))[1]
+    nearest = KDTree(middles_xy).query(stand.gap_ends_xy[longest].mean(1))[1]
     jpegs: dict[int, bytes] = {}
-    for at in list(dict.fromkeys(nearest.tolist()))[: min(_MOST_DECODED, len(pages))]:
+    for at in list(dict.fromkeys(nearest.tolist()))[:_MOST_DECODED]:
         if sum(map(len, jpegs.values())) > _CLOSE_UP_BYTES:
             break
         if (picture := album.picture(pages[at])) is not None:

@@ -33,12 +33,13 @@ class Flight:
             store = Store(self.pipeline, Path(settings.output_dir).expanduser(), settings.resume)
             self.store = stack.enter_context(closing(store))
             self.outputs = Outputs(node, self.pipeline, store)
-            self.inputs = Inputs(node, settings, self.pipeline, lambda: self.worker.wake())
+            self.inputs = Inputs(node, settings, self.pipeline, lambda: self.worker.spotter.wake())
             self.worker = Worker(self.pipeline, store, self.outputs)
             self._stack = stack.pop_all()
 
     def statuses(self) -> list[Status]:
-        return [self.inputs.status(), *statuses(self.pipeline, self.store, self.worker.answers)]
+        answers = self.worker.spotter.answers
+        return [self.inputs.status(), *statuses(self.pipeline, self.store, answers)]
 
     def finish(self) -> bool:
         """Saves the survey. Returns False if there was one, and that failed."""

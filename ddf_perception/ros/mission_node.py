@@ -1,8 +1,6 @@
 """Plans a revisit of the worst patches. It never arms, changes mode, or uploads by itself."""
 
-import secrets
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -18,6 +16,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_srvs.srv import Trigger
 
 from ddf_perception.errors import InputError, one_line
+from ddf_perception.files import fresh_name
 from ddf_perception.missions.revisit import Revisit, Route, plan_revisit
 from ddf_perception.ros.parameters import Parameters
 from ddf_perception.ros.process import run_node
@@ -62,7 +61,7 @@ class MissionNode(Node):
         table = np.reshape(rows, (-1, 4))
         home = survey.start_longitude, survey.start_latitude
         route = plan_revisit(table[:, :2], table[:, 2], table[:, 3], home, settings)
-        name = f"revisit_{time.strftime('%Y-%m-%d_%H%M%S')}_{secrets.token_hex(2)}"
+        name = f"revisit_{fresh_name()}"
         folder = Path(settings.output_dir).expanduser() / missing.survey / name
         folder.mkdir(parents=True)
         route.write(folder)

@@ -18,7 +18,8 @@ from ddf_perception.field.field_map import Reading
 from ddf_perception.live.store import Store
 from ddf_perception.msg import MissingSeedlingArray, StandSummary
 from ddf_perception.outputs.drawing import annotated
-from ddf_perception.ros.conversions import DetectionMessages, camera_transform, seedling_messages
+from ddf_perception.ros.conversions import camera_transform, seedling_messages
+from ddf_perception.ros.detection_array import serialised
 from ddf_perception.ros.markers import Markers, size_of
 from ddf_perception.survey.look import Answer
 from ddf_perception.survey.pipeline import Pipeline
@@ -49,7 +50,6 @@ class Outputs:
         self._markers = node.create_publisher(MarkerArray, "~/markers", 10)
         self._stand = node.create_publisher(StandSummary, "~/stand", _LATEST)
         self._annotated = node.create_publisher(CompressedImage, "~/image_annotated/compressed", 1)
-        self._detection_messages = DetectionMessages(info.classes)
         self._drawing = Markers(pipeline)
         self._picture_budget, self._marker_budget = (
             _Budget(_PICTURE_BYTES_S),
@@ -74,7 +74,8 @@ class Outputs:
 
     def show_answer(self, answer: Answer) -> None:
         if self._detections.get_subscription_count():
-            self._detections.publish(self._detection_messages(answer))
+            header, classes = answer.frame.header, self._info.classes
+            self._detections.publish(serialised(header, answer.detections, classes))
         if self._picture_is_due():
             picture = self._bridge.cv2_to_compressed_imgmsg(annotated(answer, self._info))
             picture.header = answer.frame.header

@@ -1,6 +1,5 @@
 """Replaces the autopilot's mission through MAVROS, when that is safe."""
 
-import secrets
 import threading
 import time
 from pathlib import Path
@@ -10,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from ddf_perception.errors import InputError
-from ddf_perception.files import write_atomically
+from ddf_perception.files import fresh_name, write_atomically
 from ddf_perception.missions.items import Item, for_ardupilot, waypoints_text
 from ddf_perception.missions.revisit import Route
 
@@ -127,7 +126,7 @@ class Uploader:
             )
             for one in self._mission.waypoints
         ]
-        path = folder / f"replaced_{time.strftime('%H%M%S')}_{secrets.token_hex(2)}.waypoints"
+        path = folder / f"replaced_{fresh_name()}.waypoints"
         write_atomically(path, waypoints_text(items).encode())
         return path
 

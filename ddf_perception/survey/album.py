@@ -38,13 +38,13 @@ class Page:
     def pixels_from_map(self, view: View, map_xy: Array) -> Array:
         origin_xy = view.viewpoint.position_m[:2]  # OpenCV works in single precision
         corners_xy = view.viewpoint.ground_from_rays(self.corner_rays) - origin_xy
-        warp = cv2.getPerspectiveTransform(*np.array([corners_xy, _corners_px(self.size_wh)], "f4"))
+        warp = cv2.getPerspectiveTransform(*np.array([corners_xy, corners_px(self.size_wh)], "f4"))
         points = np.column_stack([map_xy - origin_xy, np.ones(len(map_xy))]) @ warp.T
         return points[:, :2] / points[:, 2:]
 
 
 class Album:
-    def __init__(self, survey_folder: Path) -> None:
+    def __init__(self, survey_folder: Path = Path()) -> None:
         self.folder = survey_folder / FOLDER_NAME
         self.pages: list[Page] = []
 
@@ -53,7 +53,7 @@ class Album:
 
     def add(self, view: int, look: Look) -> Page | None:
         """None if the disk has no room to spare."""
-        found, corners_xy = look.found, look.grid.ground_from_pixels(_corners_px(look.grid.size_wh))
+        found, corners_xy = look.found, look.grid.ground_from_pixels(corners_px(look.grid.size_wh))
         boxes = np.column_stack([found.boxes_xyxy, found.scores, found.class_ids]).astype(
             np.float32
         )
@@ -75,5 +75,5 @@ class Album:
         return cv2.imdecode(np.frombuffer(content, np.uint8), decoder)
 
 
-def _corners_px(size_wh: Array) -> Array:
+def corners_px(size_wh: Array | tuple[int, ...]) -> Array:
     return np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]]) * size_wh

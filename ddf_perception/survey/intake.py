@@ -114,7 +114,7 @@ class Intake:
             return self._lose(shot.frame, *error.args)
         if previous and previous.frame.content == shot.frame.content:
             return self._lose(shot, "frozen", "The camera sends the same picture again and again.")
-        picked = self._picker.offer(shot)
+        picked = self._picker.offer(shot, footprint)
         if picked and previous:
             self._check_speed(previous, shot, footprint)
         self.lacking, self._spare = None, None if picked and picked[-1] is shot else shot

@@ -16,8 +16,8 @@ class Picker:
         self._last: Shot | None = None
         self._best: tuple[float, Shot] | None = None  # the passed-over frame with most new ground
 
-    def offer(self, shot: Shot) -> list[Shot]:
-        new = self._new_share(shot)
+    def offer(self, shot: Shot, footprint: shapely.Geometry) -> list[Shot]:
+        new = self._new_share(footprint)
         if new >= _NEW_SHARE:
             # After a break in the stream, the frame before it holds ground that no other does.
             picked = [*self.flush(), shot] if new > 2 * _NEW_SHARE else [shot]
@@ -40,8 +40,7 @@ class Picker:
         """The last pick was of no use, so the next frame is to be tried."""
         self._last = self._best = None
 
-    def _new_share(self, shot: Shot) -> float:
+    def _new_share(self, footprint: shapely.Geometry) -> float:
         if self._last is None:
             return 1.0
-        now, before = self._footprint_of(shot), self._footprint_of(self._last)
-        return 1 - (now & before).area / now.area if now.area else 0.0
+        return 1 - (footprint & self._footprint_of(self._last)).area / footprint.area

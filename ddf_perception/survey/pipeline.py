@@ -4,6 +4,7 @@ from ddf_perception.errors import InputError, one_line
 from ddf_perception.field.field_map import FieldMap, Reading
 from ddf_perception.field.layout import Layout
 from ddf_perception.inference.detector import Detector
+from ddf_perception.survey.album import Album
 from ddf_perception.survey.intake import Intake
 from ddf_perception.survey.journal import Journal
 from ddf_perception.survey.look import Answer, Look
@@ -16,7 +17,7 @@ from ddf_perception.survey.stopwatch import Stopwatch
 
 
 class Pipeline:
-    """One thread feeds `navigation` and `intake`; the methods here are the slow half."""
+    """One thread may feed `navigation` and `intake`, a second look, and a third map."""
 
     def __init__(
         self, detector: Detector, layout: Layout, rig: Rig, boundary_wkt: str = ""
@@ -34,6 +35,7 @@ class Pipeline:
         self.boundary_wkt = boundary_wkt
         self.journal: Journal | None = None
         self.earlier: Facts | None = None  # of the flights that this one goes on from
+        self._placed: tuple[Look, list[int]] | None = None  # and the views that it moved
 
     def look_at_new_ground(self) -> Look | None:
         """Runs the network on the next picked frame. Pass the result to `map_look`."""
@@ -62,7 +64,8 @@ class Pipeline:
         self.map_look(look)
 
     def map_look(self, look: Look) -> None:
-        """Places the frame while the network is still at work on it."""
+        """Places the frame while the network is still at work on it. Its finds can wait."""
+        self.take_finds()
         try:
             with self.stopwatch("features"):
                 sighting = self._observer.sighting(look)
@@ -70,17 +73,23 @@ class Pipeline:
             return self._reject(error)
         with self.stopwatch("register"):
             moved = self.map.place(sighting)
-        if moved:
-            with self.stopwatch("waiting for the network"):
-                finds = self._observer.finds(look)
-            with self.stopwatch("plants"):
-                self.map.add_finds(finds)
-            if self.journal:
-                with self.stopwatch("journal"):
-                    self.journal.note_view(look, finds, moved)
-                    self.keep()
+        self._placed = (look, moved) if moved else None
         if self.map.registration.mount_is_wrong:
             self.notices.say("wrong mount", WRONG_MOUNT)
+
+    def take_finds(self) -> None:
+        """Of the frame placed last. Put off, this lets the network start on the next frame."""
+        if self._placed is None:
+            return
+        (look, moved), self._placed = self._placed, None
+        with self.stopwatch("waiting for the network"):
+            finds = self._observer.finds(look)
+        with self.stopwatch("plants"):
+            self.map.add_finds(finds)
+        if self.journal:
+            with self.stopwatch("journal"):
+                self.journal.note_view(look, finds, moved)
+                self.keep()
 
     def look_at_newest(self) -> Answer | None:
         """Detections for the newest frame that mapping had no use for."""
@@ -98,6 +107,7 @@ class Pipeline:
             self.map_look(look)
 
     def read_news(self) -> Reading:
+        self.take_finds()
         self._set_boundary()
         with self.stopwatch("rows"):
             return self._kept(self.map.read_news())
@@ -107,11 +117,11 @@ class Pipeline:
         if not self.map.registration.views:
             cause = self.notices.main_loss() or "None arrived."
             raise InputError(f"no picture could be mapped. {cause}")
+        self.take_finds()
         self._set_boundary()
+        album = self.journal.album if self.journal else Album()
         with self.stopwatch("rows"):
-            survey = survey_of(
-                self.map, self._facts(), self.journal.album if self.journal else None
-            )
+            survey = survey_of(self.map, self._facts(), album)
         if self.journal:
             self.journal.note_moves(range(len(self.map.registration.views)))
         self._kept(survey.reading)

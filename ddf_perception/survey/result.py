@@ -1,17 +1,19 @@
 """A survey as the outputs take it, whether from a flight that has just ended or from a journal."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import shapely
 from pydantic import BaseModel
 
+from ddf_perception.arrays import Array
 from ddf_perception.errors import InputError
 from ddf_perception.field.field_map import FieldMap, Reading
 from ddf_perception.field.layout import Layout
 from ddf_perception.field.registration import Registration
 from ddf_perception.geo.geodesy import GeoReference
 from ddf_perception.inference.model_file import ModelInfo
-from ddf_perception.survey.album import Album
+from ddf_perception.survey.album import Album, Page
 
 WRONG_MOUNT = (
     "The ground moves through the pictures another way than the drone flies, so nothing is "
@@ -47,8 +49,21 @@ class Survey:
     geo: GeoReference
     boundary: shapely.Geometry | None
     registration: Registration
-    album: Album | None
+    album: Album
     warnings: list[str]
+
+    @property
+    def read_pages(self) -> list[Page]:
+        """The pictures that were fine enough for the model."""
+        views = self.registration.views
+        return [page for page in self.album.pages if views[page.view].sighting.readable]
+
+    @cached_property
+    def outlines(self) -> Array:
+        """Of all the ground in each view, on the earth."""
+        views = self.registration.views
+        grounds = [view.viewpoint.on_ground(view.sighting.outline_rays) for view in views]
+        return shapely.transform(grounds, self.reading.placement)
 
 
 def boundary_in_map(boundary_wkt: str, geo: GeoReference) -> shapely.Geometry | None:
@@ -59,7 +74,7 @@ def boundary_in_map(boundary_wkt: str, geo: GeoReference) -> shapely.Geometry | 
     )
 
 
-def survey_of(field: FieldMap, facts: Facts, album: Album | None) -> Survey:
+def survey_of(field: FieldMap, facts: Facts, album: Album) -> Survey:
     """Adjusts and reads the whole map. Mapping can go on afterwards."""
     reading, registration = field.read_all(), field.registration
     if registration.mount_is_wrong:

@@ -1,4 +1,4 @@
-"""The paper's Tables 2 and 3 on your data: every variant, trained over several seeds."""
+"""The paper's Tables 2 and 3, or DDF-YOLO's options: each variant, trained over several seeds."""
 
 import json
 import logging
@@ -20,8 +20,15 @@ from ddf_perception.training.recipes import preset_with
 log = logging.getLogger(__name__)
 
 
-def variants(table: int) -> dict[str, dict[str, Any]]:
-    if table == 3:
+def variants(table: str) -> dict[str, dict[str, Any]]:
+    if table == "yolo":
+        return {
+            "baseline": {},
+            "DySample": {"upsampling": "dysample"},
+            "stride-4": {"finest_stride_px": 4},
+            "Focaler-ECIoU": {"box_loss": "focaler_eciou"},
+        }
+    if table == "3":
         return {one: {"kernel_shapes": one} for one in ("S", "H", "V", "SH", "SV", "HV", "SHV")}
     return {
         "+".join(["baseline", *["DGMB"] * dgmb, *["DAATE"] * daate, *["FASN"] * fasn]): {
@@ -34,7 +41,7 @@ def variants(table: int) -> dict[str, dict[str, Any]]:
 
 
 def ablate(
-    job: Job, dataset: Dataset, test: Dataset | None, table: int, seeds: int, out: Path
+    job: Job, dataset: Dataset, test: Dataset | None, table: str, seeds: int, out: Path
 ) -> Iterator[dict[str, Any]]:
     """A row for each variant. Runs that `out` already holds are not trained again."""
     for name, switches in variants(table).items():

@@ -1,14 +1,13 @@
 """Writes a COCO data set of randomised simulated scenes and model-labelled crops of photos."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 from tqdm import trange
 
+from ddf_perception.coco import Labelled, write_coco
 from ddf_perception.sim.scene import CLASSES, Look, Scene, paint
 from ddf_perception.sim.stand import FILM_ROWS_M, Planting, sow
 from ddf_perception.training.photo_labels import LabelledPhoto
@@ -23,27 +22,20 @@ def write_scenes(
 ) -> None:
     """`photos` are at SCENE_GSD_M, as the scenes will be."""
     (folder / "images").mkdir()
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for index in trange(count, desc="scenes", disable=None):
-        photo = photos[rng.integers(len(photos))] if photos else None
-        scene = _crop(photo, rng) if photo and rng.random() < _PHOTO_SHARE else _draw(photo, rng)
-        name = f"images/{index:05}.jpg"
-        cv2.imwrite(str(folder / name), scene.picture, [cv2.IMWRITE_JPEG_QUALITY, 93])
-        height, width = scene.picture.shape[:2]
-        images.append({"id": index, "file_name": name, "width": width, "height": height})
-        for (x0, y0, x1, y1), class_id in zip(scene.boxes_xyxy, scene.class_ids, strict=True):
-            if 0 < x0 + x1 < 2 * width and 0 < y0 + y1 < 2 * height:
-                label = {"category_id": int(class_id), "bbox": [x0, y0, x1 - x0, y1 - y0]}
-                annotations.append({"id": len(annotations), "image_id": index, **label})
+
+    def pictures() -> Iterator[Labelled]:
+        for index in trange(count, desc="scenes", disable=None):
+            photo = photos[rng.integers(len(photos))] if photos else None
+            cropped = photo and rng.random() < _PHOTO_SHARE
+            scene = _crop(photo, rng) if photo and cropped else _draw(photo, rng)
+            name, size_wh = f"images/{index:05}.jpg", scene.picture.shape[1::-1]
+            cv2.imwrite(str(folder / name), scene.picture, [cv2.IMWRITE_JPEG_QUALITY, 93])
+            centres_xy = (scene.boxes_xyxy[:, :2] + scene.boxes_xyxy[:, 2:]) / 2
+            inside = ((centres_xy > 0) & (centres_xy < size_wh)).all(1)
+            yield Labelled(name, size_wh, scene.boxes_xyxy[inside], scene.class_ids[inside])
+
     source = f" and model-labelled crops of {len(photos)} photos" if photos else ""
-    coco = {
-        "info": {"description": f"Simulated scenes{source}"},
-        "categories": [{"id": index, "name": name} for index, name in enumerate(CLASSES)],
-        "images": images,
-        "annotations": annotations,
-    }
-    (folder / "train.json").write_text(json.dumps(coco))
+    write_coco(folder / "train.json", f"Simulated scenes{source}", CLASSES, pictures())
 
 
 def _crop(photo: LabelledPhoto, rng: np.random.Generator) -> Scene:
