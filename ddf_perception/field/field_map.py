@@ -16,7 +16,7 @@ from ddf_perception.field.layout import Layout
 from ddf_perception.field.ledger import MISSING, Changes, Ledger
 from ddf_perception.field.placement import Placement, nearest_view, radii95_m, scaled_by_planter
 from ddf_perception.field.registration import SMALL_MAP_VIEWS, Registration
-from ddf_perception.field.stand import Stand, empty_stand, read_samples, read_stand
+from ddf_perception.field.stand import Spots, Stand, empty_stand, read_samples, read_stand
 from ddf_perception.field.views import Finds, Sighting, View, seen_ground
 from ddf_perception.memory import return_freed_memory
 
@@ -142,14 +142,14 @@ class FieldMap:
         self._views_read = len(self.registration.views)
         seen = seen_ground(views)
         sighted = self._plants.seen_by(indices)
-        ids = self._plants.believable(
-            self._plants.real(sighted), _TOUCHING_SIZES * self._plant_size_m
-        )
-        holes_xy = self._holes.positions_xy(self._holes.real(self._holes.seen_by(indices)))
+        ids = self._plants.real(sighted)
+        weedy = self._plants.weedy(ids, _TOUCHING_SIZES * self._plant_size_m)
+        ids, doubted = ids[~weedy], ids[weedy]
+        holes = self._holes.real(self._holes.seen_by(indices))
         if context is not None:
             seen &= context
             ids = ids[shapely.contains_xy(context, self._plants.positions_xy(ids))]
-        stand, sampled = self._stand(ids, holes_xy, seen)
+        stand, sampled = self._stand(ids, holes, doubted, seen)
         if core is None:
             placement = Placement() if sampled else scaled_by_planter(views, stand.blocks)
             self._rows = self.plant_count = 0
@@ -162,8 +162,8 @@ class FieldMap:
             field = shapely.transform(self.boundary, placement.undone)
             seen &= field
             ids = ids[shapely.contains_xy(field, self._plants.positions_xy(ids))]
-            stand, sampled = self._stand(ids, holes_xy, seen)
-        ids = ids[stand.plant_index]
+            stand, sampled = self._stand(ids, holes, doubted, seen)
+        ids = np.append(ids, doubted)[stand.plant_index]
         plants_xy = self._plants.positions_xy(ids)
 
         def settled(xy: Array) -> Array:
@@ -193,15 +193,19 @@ class FieldMap:
         changes = self.ledger.revise(missing, sighted, self.sites_xy, settled, reach_m)
         return Reading(stand, placement, seen, ids, placement(plants_xy), missing, changes, sampled)
 
-    def _stand(self, ids: Array, holes_xy: Array, seen: shapely.Geometry) -> tuple[Stand, bool]:
+    def _stand(
+        self, ids: Array, holes: Array, doubted: Array, seen: shapely.Geometry
+    ) -> tuple[Stand, bool]:
         if self.registration.mount_is_wrong or seen.is_empty:
             return empty_stand(), False
-        points_xy, patches = self._plants.positions_xy(ids), shapely.get_parts(seen)
+        plants_xy, doubted_xy = map(self._plants.positions_xy, (ids, doubted))
+        spots = Spots(plants_xy, self._holes.positions_xy(holes), doubted_xy)
+        patches = shapely.get_parts(seen)
         patches = patches[shapely.area(patches) > _SMALLEST_SAMPLE_M2]
         untied_share = self.registration.untied_views / len(self.registration.views)
         if len(patches) > 1 and untied_share >= _SAMPLING_UNTIED_SHARE:
-            return read_samples(points_xy, holes_xy, patches, self.layout), True
-        return read_stand(points_xy, holes_xy, seen, self.layout), False
+            return read_samples(spots, patches, self.layout), True
+        return read_stand(spots, seen, self.layout), False
 
     def _row_numbers(self, stand: Stand, ids: Array) -> Array:
         """Each row keeps the number that its plants already have, or takes the next."""

@@ -14,6 +14,7 @@ from ddf_perception.field.sown import SownGround
 
 MISS_SPACINGS = 1.5
 _ROOM_FOR_A_ROW = 0.55
+_ON_SITE_SPACINGS = 0.3
 _SHORTEST_OPEN_M = 1.0  # a stretch without a plant at each end must be this long to be a gap
 
 Seen = Callable[[Array], Array]
@@ -61,7 +62,7 @@ def find_gaps(
     valid[valid] = seen(sites_uv[valid])
 
     hole = np.full(len(stretch), UNPAIRED)
-    reach_m = spacing_m * np.where(closed[stretch], 0.3, 0.5)
+    reach_m = spacing_m * np.where(closed[stretch], _ON_SITE_SPACINGS, 0.5)
     hole[valid] = pair_nearest(sites_uv[valid], holes_uv, 0.5 * spacing_m)
     has_hole = hole != UNPAIRED
     has_hole[has_hole] = (
@@ -110,6 +111,16 @@ def find_gaps(
         confidence[valid],
         to_next_m,
     )
+
+
+def standing_on_sites(
+    gaps: Gaps, spots_uv: Array, holes_uv: Array, spacing_m: float
+) -> tuple[Array, Array]:
+    """The spots that lie right on an empty site, with no hole to prove it empty; and the sites."""
+    site = pair_nearest(spots_uv, gaps.sites_uv, _ON_SITE_SPACINGS * spacing_m)
+    spots = np.flatnonzero(site != UNPAIRED)
+    spots = spots[pair_nearest(spots_uv[spots], holes_uv, 0.5 * spacing_m) == UNPAIRED]
+    return spots, site[spots]
 
 
 def _with_row_ends(

@@ -40,13 +40,13 @@ class Landmarks:
         saw, should_have = self._votes.rows[ids].T
         return ids[2 * saw >= should_have + self._contested.rows[ids]]
 
-    def believable(self, ids: Array, touching_m: float) -> Array:
-        """Less the weeds and litter: what the network doubted, and stands where no plant would.
+    def weedy(self, ids: Array, touching_m: float) -> Array:
+        """Which look like weeds or litter: the network doubted them, and they are out of step.
 
         A plant that touches another scores low for that reason alone.
         """
         if len(ids) < 3:
-            return ids
+            return np.zeros(len(ids), bool)
         scores = self._score_sums.rows[ids] / self._votes.rows[ids, 0]
         scores /= np.median(scores)
         doubted = scores < _DOUBTED_ALONE
@@ -57,7 +57,7 @@ class Landmarks:
             out_of_step = (apart_m > touching_m) & (np.abs(apart_m / usual_m - 1) > _IN_STEP)
             alone = apart_m > _ALONE_STEPS * usual_m
             doubted[doubted] = out_of_step & (alone | (scores[doubted] < _DOUBTED))
-        return ids[~doubted]
+        return doubted
 
     def add_view(
         self,

@@ -1,6 +1,8 @@
 """Reads a crop from points: which are plants in rows, and where the rows have gaps."""
 
 from dataclasses import dataclass, fields, replace
+from operator import getitem
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -8,7 +10,7 @@ from scipy.spatial import KDTree
 
 from ddf_perception.arrays import Array
 from ddf_perception.field.bearings import Block, find_blocks
-from ddf_perception.field.gaps import Seen, find_gaps
+from ddf_perception.field.gaps import Seen, find_gaps, standing_on_sites
 from ddf_perception.field.layout import Layout
 from ddf_perception.field.rows import NO_ROW, Rows
 from ddf_perception.field.spacing import (
@@ -20,6 +22,12 @@ from ddf_perception.field.spacing import (
 from ddf_perception.field.tracing import trace_rows
 
 _FEWEST_IN_ROWS = 0.5  # of a block's plants; with fewer it is a patch of weeds
+
+
+class Spots(NamedTuple):
+    plants_xy: Array
+    holes_xy: Array
+    doubted_xy: Array = np.empty((0, 2))  # weeds, unless the planter put a seed just there
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ class Stand:
     """Rows are numbered from 0 across each block in turn."""
 
     blocks: list[Planting]
-    plant_index: Array  # into the points given; the rest are weeds
+    plant_index: Array  # into the plants given, and then the doubted; the rest are weeds
     plant_row: Array
     plant_to_next_m: Array
     missing_xy: Array
@@ -72,19 +80,20 @@ def empty_stand() -> Stand:
     return Stand([], whole, whole, real, np.empty((0, 2)), whole, whole, real, np.empty((0, 2, 2)))
 
 
-def read_stand(points_xy: Array, holes_xy: Array, seen: shapely.Geometry, layout: Layout) -> Stand:
-    blocks = find_blocks(points_xy)
-    return Stand.joined([_read_block(one, points_xy, holes_xy, seen, layout) for one in blocks])
+def read_stand(spots: Spots, seen: shapely.Geometry, layout: Layout) -> Stand:
+    blocks = find_blocks(spots.plants_xy)
+    return Stand.joined([_read_block(one, spots, seen, layout) for one in blocks])
 
 
-def read_samples(points_xy: Array, holes_xy: Array, patches: Array, layout: Layout) -> Stand:
+def read_samples(spots: Spots, patches: Array, layout: Layout) -> Stand:
     """Patches that no picture ties together are read one by one: their rows need not line up."""
-    parts, trees = [], [KDTree(xy, balanced_tree=False) for xy in (points_xy, holes_xy)]
+    parts, trees = [], [KDTree(xy, balanced_tree=False) for xy in spots]
     for number, patch in enumerate(patches):
-        plants, holes = (_on(patch, tree) for tree in trees)
-        part = read_stand(points_xy[plants], holes_xy[holes], patch, layout)
+        plants, _, doubted = chosen = [_on(patch, tree) for tree in trees]
+        part = read_stand(Spots(*map(getitem, spots, chosen)), patch, layout)
         blocks = [replace(block, sample=number) for block in part.blocks]
-        parts.append(replace(part, blocks=blocks, plant_index=plants[part.plant_index]))
+        index = np.append(plants, len(spots.plants_xy) + doubted)[part.plant_index]
+        parts.append(replace(part, blocks=blocks, plant_index=index))
     return Stand.joined(parts)
 
 
@@ -94,9 +103,8 @@ def _on(patch: shapely.Geometry, points: KDTree) -> Array:
     return near[shapely.contains_xy(patch, points.data[near])]
 
 
-def _read_block(
-    block: Block, points_xy: Array, holes_xy: Array, seen_ground: shapely.Geometry, layout: Layout
-) -> Stand:
+def _read_block(block: Block, spots: Spots, seen_ground: shapely.Geometry, layout: Layout) -> Stand:
+    points_xy = spots.plants_xy
     sin, cos = np.sin(block.angle_rad), np.cos(block.angle_rad)
     block_from_map = np.array([[sin, -cos], [cos, sin]])
     members = block.members[np.argsort(points_xy[block.members] @ block_from_map[1])]
@@ -122,9 +130,20 @@ def _read_block(
     members, plants_uv, row = members[order], np.column_stack([u[order], v[order]]), row[order]
     del u, v, order  # finding the gaps of a large field is the peak of all memory use
     scale = stated_fit.scale if stated_fit else 1.0
-    spacing_m, complaint = _plant_spacing(_steps_m(rows, row, plants_uv[:, 1]), layout, scale)
+    measured_m, regular = measure_plant_spacing(_steps_m(rows, row, plants_uv[:, 1]))
+    spacing_m, complaint = _plant_spacing(measured_m, regular, layout, scale)
     closest_m = fit.scale * fit.pattern_m.min() if fit else 0.0
-    gaps = find_gaps(rows, plants_uv, row, holes_xy @ block_from_map.T, spacing_m, closest_m, seen)
+    holes_uv, doubted_uv = (xy @ block_from_map.T for xy in (spots.holes_xy, spots.doubted_xy))
+    gaps = find_gaps(rows, plants_uv, row, holes_uv, spacing_m, closest_m, seen)
+    doubted, site = standing_on_sites(gaps, doubted_uv, holes_uv, spacing_m)
+    if regular and len(doubted):
+        members = np.append(members, len(points_xy) + doubted.astype(np.int32))
+        plants_uv = np.vstack([plants_uv, doubted_uv[doubted]])
+        row = np.append(row, gaps.site_row[site])
+        order = np.lexsort([plants_uv[:, 1], row])
+        members, plants_uv, row = members[order], plants_uv[order], row[order]
+        del gaps, order
+        gaps = find_gaps(rows, plants_uv, row, holes_uv, spacing_m, closest_m, seen)
     planting = Planting(
         bearing_deg=float(90 - np.degrees(block.angle_rad) + _mean_turn_deg(rows)) % 180,
         rows=len(rows),
@@ -189,8 +208,9 @@ def _row_pattern(
     return fit_pattern(spacings_m, pattern_m), None, [complaint] if layout.row_spacing_m else []
 
 
-def _plant_spacing(steps_m: Array, layout: Layout, scale: float) -> tuple[float, list[str]]:
-    measured_m, regular = measure_plant_spacing(steps_m)
+def _plant_spacing(
+    measured_m: float, regular: bool, layout: Layout, scale: float
+) -> tuple[float, list[str]]:
     if layout.plant_spacing_m is None:
         return measured_m, []
     stated_m = layout.plant_spacing_m * scale

@@ -9,7 +9,7 @@ from scipy.signal import find_peaks
 
 from ddf_perception.field.layout import Layout
 from ddf_perception.field.peaks import peaks, prominences
-from ddf_perception.field.stand import read_stand
+from ddf_perception.field.stand import Spots, read_samples, read_stand
 from ddf_perception.sim.drone import Flight
 from ddf_perception.sim.stand import Planting, sow, with_second_block
 from support import layout_of, rates
@@ -27,7 +27,7 @@ def read(stand, rng, layout=None, unseen=None, weeds_xy=NO_HOLES, holes_xy=NO_HO
     points_xy = points_xy[shapely.contains_xy(seen, points_xy)]
     seen = shapely.transform(seen, lambda xy: xy @ turn)
     layout = layout_of(stand.planting) if layout is None else layout
-    result = read_stand(points_xy @ turn, holes_xy @ turn, seen, layout)
+    result = read_stand(Spots(points_xy @ turn, holes_xy @ turn), seen, layout)
     return result, result.missing_xy @ turn.T
 
 
@@ -95,7 +95,9 @@ def test_weeds_off_the_row_are_not_plants(rng):
 
 
 def test_weeds_alone_make_no_crop(rng):
-    result = read_stand(rng.random((1500, 2)) * 10, NO_HOLES, shapely.box(0, 0, 10, 10), Layout())
+    result = read_stand(
+        Spots(rng.random((1500, 2)) * 10, NO_HOLES), shapely.box(0, 0, 10, 10), Layout()
+    )
     assert (result.blocks, len(result.missing_xy)) == ([], 0)
 
 
@@ -199,3 +201,20 @@ def test_peaks_are_scipys(rng):
     expected, shape = find_peaks(values, height=0.3, distance=7, prominence=0)
     assert peaks(values, 0.3, 7).tolist() == expected.tolist()
     assert prominences(values, expected) == pytest.approx(shape["prominences"])
+
+
+@pytest.mark.parametrize("read_it", [read_stand, read_samples])
+def test_a_doubted_spot_is_a_plant_only_right_on_a_site_that_shows_no_hole(read_it, rng):
+    stand = sow(FILM, rng)
+    inner = np.flatnonzero(np.abs(stand.sites_xy[:, 1] - stand.size_m[1] / 2) < 4)
+    small = rng.choice(inner[stand.alive[inner]], 20, replace=False)
+    empty_xy = stand.sites_xy[inner[~stand.alive[inner]]]
+    between_xy, holes_xy = empty_xy[:10] + np.array([0, 0.05]), empty_xy[-10:]
+    plants_xy = stand.sites_xy[np.setdiff1d(np.flatnonzero(stand.alive), small)]
+    doubted_xy = np.vstack([between_xy, stand.sites_xy[small], holes_xy])
+    seen = shapely.box(0, 0, *stand.size_m)
+    ground = seen if read_it is read_stand else [seen]
+    result = read_it(Spots(plants_xy, holes_xy, doubted_xy), ground, layout_of(FILM))
+    assert_exact(stand, result, result.missing_xy)
+    taken = result.plant_index[result.plant_index >= len(plants_xy)] - len(plants_xy)
+    assert sorted(taken) == list(range(10, 30))
