@@ -15,7 +15,7 @@ from ddf_perception.ros.conversions import local_points
 from ddf_perception.survey.pipeline import Pipeline
 
 _PATCH_M = 10.0
-_DETAILED_PATCHES = 25  # the nearest show each site; all others are a tile of one marker
+_DETAILED_PATCHES = 25  # the nearest show each site; past that many, one marker has a tile for all
 _MOST_TILES = 1000
 _MOST_POINTS = 2000
 _COVERAGE_MARKERS = 64
@@ -24,7 +24,7 @@ _TRACK_POINTS = 300
 _SLOW_EVERY = 5  # updates between those of the tiles and the track
 _LOOKS = {  # type, size in metres, colour
     "missing": (Marker.SPHERE_LIST, 0.07, (0.9, 0.2, 0.1, 1.0)),
-    "density": (Marker.CUBE_LIST, 0.02, (1.0, 1.0, 1.0, 0.6)),
+    "density": (Marker.CUBE_LIST, 0.02, (1.0, 1.0, 1.0, 0.35)),
     "coverage": (Marker.LINE_LIST, 0.03, (0.3, 0.8, 0.3, 0.8)),
     "footprint": (Marker.LINE_LIST, 0.04, (1.0, 0.8, 0.0, 1.0)),
     "track": (Marker.LINE_STRIP, 0.03, (0.3, 0.6, 1.0, 1.0)),
@@ -82,8 +82,8 @@ class Markers:
         for at in nearest[:_DETAILED_PATCHES]:
             number = int(patches[at].real) % 2**15 << 15 | int(patches[at].imag) % 2**15
             yield ("missing", number), digests[at], partial(self._sites, missing, patch_of, at)
-        if len(far := missing[np.isin(patch_of, nearest[_DETAILED_PATCHES:])]):
-            yield ("density", 0), len(far), lambda: self._tiles(far)
+        if len(patches) > _DETAILED_PATCHES:
+            yield ("density", 0), len(missing), lambda: self._tiles(missing)
 
         size = (
             _FEWEST_VIEWS_A_MARKER
@@ -95,6 +95,8 @@ class Markers:
 
     def _marker(self, name: str, map_xy: Array, z_m: Array) -> Marker:
         kind, size_m, (r, g, b, a) = _LOOKS[name]
+        if name not in ("missing", "density"):  # a higher flight is watched from farther off
+            size_m *= max(1.0, self._pipeline.map.registration.views[-1].viewpoint.height_m / 3)
         return Marker(
             ns=name,
             type=kind,
@@ -110,7 +112,7 @@ class Markers:
         )
 
     def _tiles(self, sites: Array) -> Marker:
-        """From yellow to red, by the number missing against the worst tile."""
+        """Yellow where no more are missing than is usual in this field, red at twice that."""
         side_m = _PATCH_M / 2
         while True:
             side_m *= 2
@@ -122,9 +124,8 @@ class Markers:
         middles_xy = (np.column_stack([tiles.real, tiles.imag]) + 0.5) * side_m
         marker = self._marker("density", middles_xy, sites["ground_z_m"][first] - 0.1)
         marker.scale.x = marker.scale.y = 0.95 * side_m
-        marker.colors = [
-            ColorRGBA(r=1.0, g=1 - share, a=0.6) for share in (counts / counts.max()).tolist()
-        ]
+        greens = np.clip(2 - counts / np.median(counts), 0, 1)
+        marker.colors = [ColorRGBA(r=1.0, g=green, a=0.35) for green in greens.tolist()]
         return marker
 
     def _cameras(self, name: str, views: range) -> Marker:

@@ -38,5 +38,6 @@ def test_200_000_missing_seedlings_are_few_markers_that_fit_the_radio_link():
         shown |= {(one.ns, one.id): one for one in update.markers}
     assert len(shown) < 95
     assert all(one.action == Marker.ADD for one in shown.values())
-    detailed = sum(name == "missing" for name, _ in shown)
-    assert detailed + len(shown["density", 0].points) == 29 * 29
+    assert sum(name == "missing" for name, _ in shown) == 25
+    assert len(shown["density", 0].points) == 29 * 29  # or from afar the nearest would look whole
+    assert min(colour.g for colour in shown["density", 0].colors) > 0.7  # an even field is not red
