@@ -23,7 +23,8 @@ _FOLLOWERS = {
 _ONLY_FIRST_INPUT_IS_DATA = {"Resize", "Slice", "Split"}
 
 
-def graph_at(model: ModelFile, precision: str) -> bytes:
+def graph_at(model: ModelFile, precision: str, round_joined: bool = True) -> bytes:
+    """Without `round_joined`, INT8 leaves out the convolutions that read a concatenation."""
     if precision in ("auto", "fp32"):
         return model.graph
     proto = onnx.load_from_string(model.graph)
@@ -31,7 +32,7 @@ def graph_at(model: ModelFile, precision: str) -> bytes:
     if precision == "fp16":
         _halve(editor)
     elif model.info.input_ranges:
-        _quantise(editor, model.info.input_ranges)
+        _quantise(editor, model.info.input_ranges, round_joined)
     else:
         raise InputError(f"{model.path} is from an unfinished run, and has no ranges for INT8")
     editor.commit()
@@ -86,7 +87,7 @@ def _halve(editor: _Editor) -> None:
         editor.nodes.append(node)
 
 
-def _quantise(editor: _Editor, input_ranges: Mapping[str, float]) -> None:
+def _quantise(editor: _Editor, input_ranges: Mapping[str, float], round_joined: bool) -> None:
     """Symmetric, and by channel for weights, as TensorRT asks."""
 
     def rounded(name: str, scale: Array, stem: str, **axis: int) -> str:
@@ -102,8 +103,10 @@ def _quantise(editor: _Editor, input_ranges: Mapping[str, float]) -> None:
         peaks = np.abs(editor.constants[name]).max((1, 2, 3))
         return rounded(name, np.maximum(peaks, 1e-6) / 127, name, axis=0)
 
+    joined = {node.output[0] for node in editor.graph.node if node.op_type == "Concat"}
     for node in editor.graph.node:
-        if node.op_type == "Conv" and (weight := node.input[1]) in input_ranges:
+        chosen = node.op_type == "Conv" and (round_joined or node.input[0] not in joined)
+        if chosen and (weight := node.input[1]) in input_ranges:
             scale = np.array(input_ranges[weight] / 127)
             node.input[0] = rounded(node.input[0], scale, f"{node.output[0]}/input")
             node.input[1] = rounded_weight(weight)

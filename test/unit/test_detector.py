@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import shapely
+from scipy.spatial import KDTree
 
 from ddf_perception.checkup.timing import field_picture
 from ddf_perception.inference import backends
@@ -94,6 +95,7 @@ def test_the_cpu_back_ends_agree_and_a_wrong_answer_would_not():
     assert agrees(detector().backend.run([tile])[0], reference)
     assert not agrees((boxes + 2, scores), reference)
     assert not agrees((boxes, scores * 0.7), reference)
+    assert not agrees((boxes, scores * [1, 0.7]), reference)
 
 
 @pytest.mark.parametrize("precision", ["fp16", "int8"])
@@ -102,8 +104,10 @@ def test_the_lowered_graphs_agree_with_fp32(precision, backend):
     tiles, picture = [trial_tile(800)], field_picture((800, 800))
     with Detector(read_model(precision=precision), backend) as lowered:
         assert agrees(lowered.backend.run(tiles)[0], detector().backend.run(tiles)[0], precision)
-        centres_xy = lowered.detect(picture).centres_xy
-    assert min(rates(centres_xy, detector().detect(picture).centres_xy, 1.0)) > 0.98
+        found, exact = lowered.detect(picture), detector().detect(picture)
+    assert min(rates(found.centres_xy, exact.centres_xy, 1.0)) > 0.98
+    nearest = KDTree(found.centres_xy).query(exact.centres_xy)[1]
+    assert np.abs(found.boxes_xyxy[nearest] - exact.boxes_xyxy).mean() < 0.15
 
 
 def test_a_gpu_that_cannot_be_used_is_announced(monkeypatch, caplog):

@@ -22,9 +22,9 @@ class OpenVinoBackend:
         # Left alone it picks bf16, which rounds a box at pixel 800 to the nearest 4.
         config = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
         self.precision = model.precision.replace("auto", "fp32")
-        compiled = core.compile_model(
-            core.read_model(graph_at(model, self.precision)), "CPU", config
-        )
+        # It computes a rounded concatenation wrongly, and small objects are lost.
+        graph = graph_at(model, self.precision, round_joined=False)
+        compiled = core.compile_model(core.read_model(graph), "CPU", config)
         self._request = compiled.create_infer_request()
 
     def run(self, tiles: Iterable[Picture]) -> list[tuple[Array, Array]]:
