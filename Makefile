@@ -36,10 +36,18 @@ benchmark: .venv/installed
 	touch $@
 
 POTATO := $(SHARED)/data/potato_uav
-accuracy: .venv/installed .peers/installed
+accuracy: runs/accuracy_dense | .venv/installed .peers/installed
 	$(BIN)/python benchmarks/accuracy.py $(POTATO)/train.json $(POTATO)/test.json runs/accuracy
 
-speed: env .peers/installed
+runs/dense: | runs/scenes
+	$(BIN)/python benchmarks/dense_set.py runs/scenes $@
+
+runs/accuracy_dense: | runs/dense .peers/installed
+	$(BIN)/python benchmarks/accuracy.py runs/dense/train.json runs/dense/test.json $@
+
+# `make speed WEIGHTS=` spares the training, with a peer that finds nothing.
+WEIGHTS ?= runs/accuracy_dense/peer/train/weights/last.pt
+speed: env .peers/installed $(if $(WEIGHTS),runs/accuracy_dense)
 	scripts/with-ros python benchmarks/speed.py --shared $(SHARED) $(if $(WEIGHTS),--weights $(WEIGHTS))
 
 soak: env

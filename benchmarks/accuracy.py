@@ -67,6 +67,7 @@ def main() -> None:
         found.append(Detections(table[:, :4], table[:, 4], table[:, 5].astype(int)))
     results = {
         "ddf-detr-nano": evaluate(read_model(args.out / "ours/model.onnx"), test, None),
+        "in INT8": evaluate(read_model(args.out / "ours/model.onnx", "int8"), test, None),
         "YOLO26n": score(test.classes, test.samples, found, [0.25] * len(test.classes)),
     }
     print(json.dumps({name: one.figures() for name, one in results.items()}, indent=1))

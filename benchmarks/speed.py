@@ -28,6 +28,7 @@ from ddf_perception.sources.bag import bag_messages
 from ddf_perception.survey.notices import Notices
 
 HERE = Path(__file__).parent
+PEER_PYTHON = HERE.parent / ".peers/bin/python", "-E"
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -73,7 +74,7 @@ def untrained(preset: str) -> bytes:
 
 class Sahi:
     def __init__(self, folder: Path, weights: Path | None) -> None:
-        command = [HERE.parent / ".peers/bin/python", "-E", HERE / "peers/sahi_yolo.py", folder]
+        command = [*PEER_PYTHON, HERE / "peers/sahi_yolo.py", folder]
         with (folder / "log").open("w") as log:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
             self._process = subprocess.Popen(
@@ -170,9 +171,11 @@ def main() -> None:
             graphs = read_model().graph, (folder / "yolo26n.onnx").read_bytes()
             compare("ddf-detr-nano", *map(network, graphs), 60)
         if "large" in parts:
-            compare(
-                "ddf-detr", *(network(untrained(one)) for one in ("ddf-detr", "rt-detr-r18")), 11
-            )
+            upstream = folder / "rt_detr.onnx"
+            subprocess.run([*PEER_PYTHON, HERE / "peers/rt_detr.py", upstream], check=True)
+            ours = network(untrained("ddf-detr"))
+            compare("ddf-detr, against RT-DETR-R18", ours, network(upstream.read_bytes()), 11)
+            compare("  against our rt-detr-r18", ours, network(untrained("rt-detr-r18")), 11)
         if "pictures" in parts:
             pictures(sahi, folder)
         if "flight" in parts:

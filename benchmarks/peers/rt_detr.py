@@ -7,6 +7,7 @@ os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 import torch
 from transformers import RTDetrConfig, RTDetrForObjectDetection, RTDetrResNetConfig
+from transformers.models.rt_detr.modeling_rt_detr import RTDetrRepVggBlock
 
 SIDE_PX = 800
 
@@ -27,8 +28,9 @@ def main() -> None:
         hidden_expansion=0.5,
         decoder_layers=3,
         num_labels=2,
-        eval_size=[SIDE_PX] * 2,
     )
+    # Its authors fold the 1 x 1 branch into the 3 x 3 one for flight.
+    RTDetrRepVggBlock.forward = lambda block, x: block.activation(block.conv1(x))
     model = Answers(config).eval()
     print(f"{sum(one.numel() for one in model.parameters()) / 1e6:.1f} M parameters")
     torch.onnx.export(

@@ -42,6 +42,22 @@ class ChannelLayerNorm(nn.LayerNorm):
     def forward(self, input: Tensor) -> Tensor:
         return super().forward(input.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
+    def folded(self) -> nn.Module:
+        return _UnpermutedLayerNorm(self)
+
+
+class _UnpermutedLayerNorm(nn.Module):
+    """Slower to train, but a runtime need not copy the map into another layout and back."""
+
+    def __init__(self, norm: nn.LayerNorm) -> None:
+        super().__init__()
+        self.weight, self.bias, self.eps = norm.weight, norm.bias, norm.eps
+
+    def forward(self, x: Tensor) -> Tensor:
+        centred = x - x.mean(1, keepdim=True)
+        normed = centred * ((centred * centred).mean(1, keepdim=True) + self.eps).rsqrt()
+        return normed * self.weight[:, None, None] + self.bias[:, None, None]
+
 
 def map_norm(channels: int, layer_norm: bool) -> nn.Module:
     return ChannelLayerNorm(channels) if layer_norm else nn.BatchNorm2d(channels)
