@@ -1,6 +1,6 @@
 """Feeds the map a 20-minute flight over two million plants, and prints its cost and accuracy.
 
-There are no pictures: detections and corners are simulated, and making them is not timed.
+Detections and corners are simulated, and making them is not timed.
 """
 
 import argparse
@@ -10,9 +10,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 from tqdm import tqdm
 
+from ddf_perception.checkup.timing import field_picture
 from ddf_perception.field.field_map import FieldMap
 from ddf_perception.field.layout import Layout
 from ddf_perception.inference.model_file import read_model
@@ -20,7 +22,7 @@ from ddf_perception.outputs.folder import write_survey
 from ddf_perception.sim.drone import Drone, Flight, lanes
 from ddf_perception.sim.sightings import sightings
 from ddf_perception.sim.stand import Planting, sow
-from ddf_perception.survey.album import Album
+from ddf_perception.survey.album import Album, Page, corners_px
 from ddf_perception.survey.result import Facts, survey_of
 
 VIEWS_A_SECOND = 3  # what the picker takes at this height and speed
@@ -28,6 +30,19 @@ VIEWS_A_SECOND = 3  # what the picker takes at this height and speed
 
 def peak_mb() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+
+
+def album_of(folder: Path, views: int, flight: Flight) -> Album:
+    """One picture stands for all, so that the mosaic and the photos of gaps have their cost."""
+    album, camera = Album(folder), flight.camera
+    corner_rays = camera.rays_from_pixels(corners_px(camera.size_wh))
+    size_wh = (np.ptp(corner_rays, axis=0) * flight.height_m / 0.004).astype(int)
+    cv2.imwrite(str(folder / "one.jpg"), field_picture(size_wh), [cv2.IMWRITE_JPEG_QUALITY, 80])
+    album.folder.mkdir()
+    album.pages = [Page(view, size_wh, corner_rays) for view in range(views)]
+    for page in album.pages:
+        album.path(page).symlink_to(folder / "one.jpg")
+    return album
 
 
 def main() -> None:
@@ -73,9 +88,9 @@ def main() -> None:
         frames=len(costs_s),
         notices=[],
     )
-    survey = survey_of(field, facts, Album())
-    landed = {"map_peak_mb": peak_mb(), "map_seconds": round(time.monotonic() - started_s)}
     with tempfile.TemporaryDirectory() as scratch:
+        survey = survey_of(field, facts, album_of(Path(scratch), len(costs_s), flight))
+        landed = {"map_peak_mb": peak_mb(), "map_seconds": round(time.monotonic() - started_s)}
         folder = args.out or Path(scratch)
         summary = write_survey(folder, survey)
         landed |= {name: summary[name] for name in truth}

@@ -12,6 +12,7 @@ from ddf_perception.arrays import Array
 from ddf_perception.coco import Labelled, write_coco
 from ddf_perception.errors import InputError
 from ddf_perception.survey.album import Page
+from ddf_perception.survey.journal import read_found
 from ddf_perception.survey.result import Survey
 
 _NOTE = "Model-labelled frames of a survey"
@@ -26,7 +27,8 @@ def least_sure(survey: Survey, count: int) -> list[Page]:
     thresholds = np.array(survey.facts.model.score_thresholds)
 
     def doubt(page: Page) -> float:
-        margins = page.found.scores - thresholds[page.found.class_ids]
+        found = read_found(album.survey_folder, page)
+        margins = found.scores - thresholds[found.class_ids]
         return np.exp(-margins / _NEAR_THRESHOLD).sum() / (len(margins) + 10)
 
     chosen, taken = list[Page](), shapely.Polygon()
@@ -58,7 +60,8 @@ def write_for_labelling(folder: Path, survey: Survey, pages: list[Page], kind: s
 
 def _boxes(survey: Survey, page: Page) -> Array:
     """Rows of x0, y0, x1, y1, class: the model's own, and the map's sites that have none."""
-    info, found, view = survey.facts.model, page.found, survey.registration.views[page.view]
+    info, view = survey.facts.model, survey.registration.views[page.view]
+    found = read_found(survey.album.survey_folder, page)
     boxes = [np.column_stack([found.boxes_xyxy, found.class_ids])]
     if info.missing_class and info.gsd_m:
         sites_xy, side_px = survey.reading.stand.missing_xy, _HOLE_M / info.gsd_m

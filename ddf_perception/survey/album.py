@@ -1,4 +1,4 @@
-"""The mapped frames as the model saw them: from above, at its resolution, with its boxes."""
+"""The mapped frames as the model saw them: from above, and at its resolution."""
 
 import shutil
 from contextlib import suppress
@@ -10,7 +10,6 @@ import numpy as np
 
 from ddf_perception.arrays import Array, Picture
 from ddf_perception.field.views import View
-from ddf_perception.inference.detections import Detections
 from ddf_perception.survey.look import Look
 
 FOLDER_NAME = "pictures"
@@ -29,11 +28,6 @@ class Page:
     view: int
     size_wh: Array
     corner_rays: Array  # so that the picture moves with its view
-    boxes: Array  # rows of x0, y0, x1, y1, score, class
-
-    @property
-    def found(self) -> Detections:
-        return Detections(self.boxes[:, :4], self.boxes[:, 4], self.boxes[:, 5].astype(int))
 
     def pixels_from_map(self, view: View, map_xy: Array) -> Array:
         origin_xy = view.viewpoint.position_m[:2]  # OpenCV works in single precision
@@ -45,7 +39,7 @@ class Page:
 
 class Album:
     def __init__(self, survey_folder: Path = Path()) -> None:
-        self.folder = survey_folder / FOLDER_NAME
+        self.survey_folder, self.folder = survey_folder, survey_folder / FOLDER_NAME
         self.pages: list[Page] = []
 
     def path(self, page: Page) -> Path:
@@ -53,11 +47,8 @@ class Album:
 
     def add(self, view: int, look: Look) -> Page | None:
         """None if the disk has no room to spare."""
-        found, corners_xy = look.found, look.grid.ground_from_pixels(corners_px(look.grid.size_wh))
-        boxes = np.column_stack([found.boxes_xyxy, found.scores, found.class_ids]).astype(
-            np.float32
-        )
-        page = Page(view, look.grid.size_wh, look.viewpoint.rays_from_ground(corners_xy), boxes)
+        corners_xy = look.grid.ground_from_pixels(corners_px(look.grid.size_wh))
+        page = Page(view, look.grid.size_wh, look.viewpoint.rays_from_ground(corners_xy))
         with suppress(OSError):
             self.folder.mkdir(exist_ok=True)
             if shutil.disk_usage(self.folder).free > SPARE_DISK_BYTES:

@@ -17,9 +17,10 @@ from ddf_perception.field.field_map import FieldMap
 from ddf_perception.field.ledger import MISSING, Changes
 from ddf_perception.field.tethers import places_of, tethered
 from ddf_perception.field.views import Calibration, Finds
-from ddf_perception.survey.album import Album
+from ddf_perception.inference.detections import Detections
+from ddf_perception.survey.album import Album, Page
 from ddf_perception.survey.look import Look
-from ddf_perception.survey.records import pose_record, view_from, view_record
+from ddf_perception.survey.records import found_from, pose_record, view_from, view_record
 from ddf_perception.survey.result import Facts, Survey, boundary_in_map, survey_of
 
 JOURNAL_NAME = "journal.sqlite"
@@ -110,6 +111,13 @@ def read_survey(folder: Path) -> Survey:
     return survey_of(field, facts, album)
 
 
+def read_found(folder: Path, page: Page) -> Detections:
+    """The network's boxes stay on disk: over a large field they outweigh the map's plants."""
+    with _reading(folder) as database:
+        row = database.execute("SELECT record FROM views WHERE id = ?", (page.view,)).fetchone()
+        return found_from(row[0])
+
+
 class Journal:
     """Notes wait in memory until `write` succeeds, so a full disk loses nothing by itself."""
 
@@ -128,7 +136,7 @@ class Journal:
     def note_view(self, look: Look, finds: Finds, moved: list[int]) -> None:
         index = moved[-1]
         view, page = self._field.registration.views[index], self.album.add(index, look)
-        self._views[index] = view_record(index, view, finds, page)
+        self._views[index] = view_record(index, view, finds, page, look.found)
         self.note_moves(moved)
 
     def note_moves(self, moved: Iterable[int]) -> None:

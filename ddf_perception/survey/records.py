@@ -10,6 +10,7 @@ from ddf_perception.arrays import Array
 from ddf_perception.field.features import Features
 from ddf_perception.field.views import Finds, Link, Sighting, View
 from ddf_perception.geo.viewpoint import Viewpoint
+from ddf_perception.inference.detections import Detections
 from ddf_perception.survey.album import Page
 
 _SHAPES = ("outline", "blurred", "evidence")
@@ -26,13 +27,17 @@ def _unpacked(record: bytes) -> dict[str, Array]:
     return dict(np.load(io.BytesIO(record), allow_pickle=False))
 
 
-def view_record(index: int, view: View, finds: Finds, page: Page | None) -> bytes:
+def view_record(
+    index: int, view: View, finds: Finds, page: Page | None, found: Detections
+) -> bytes:
     sighting, links = view.sighting, [link for link in view.links if link.later == index]
     shapes = [sighting.outline_rays, sighting.blurred_rays, view.outline_rays]
+    boxes = np.column_stack([found.boxes_xyxy, found.scores, found.class_ids]).astype(np.float32)
+    of_page = vars(page) | {"boxes": boxes} if page else {}
     return _packed(
         **{name: getattr(sighting, name) for name in _PLAIN},
         **vars(finds),
-        **{f"page_{name}": value for name, value in vars(page).items()} if page else {},
+        **{f"page_{name}": value for name, value in of_page.items()},
         track=sighting.track,
         **{
             f"{name}_wkb": np.frombuffer(one.wkb, np.uint8)
@@ -68,8 +73,14 @@ def view_from(index: int, record: bytes, pose: bytes) -> tuple[View, Finds, Page
     )
     page = None
     if "page_boxes" in parts:
-        page = Page(index, parts["page_size_wh"], parts["page_corner_rays"], parts["page_boxes"])
+        page = Page(index, parts["page_size_wh"], parts["page_corner_rays"])
     return view, finds, page
+
+
+def found_from(record: bytes) -> Detections:
+    """In the picture of a view that has a page."""
+    boxes = _unpacked(record)["page_boxes"]
+    return Detections(boxes[:, :4], boxes[:, 4], boxes[:, 5].astype(int))
 
 
 def pose_record(at: Viewpoint) -> bytes:

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -152,3 +153,16 @@ def test_a_boundary_limits_the_survey_also_when_it_is_read_again(trial, messages
         places_xy = np.vstack([reading.plants_xy, reading.missing["xy"]])
         assert shapely.contains_xy(boundary, flown.geo.lonlat_from_map(places_xy)).all()
         assert 0.35 < len(places_xy) / len(trial.stand.alive) < 0.65
+
+
+def test_a_survey_stored_in_format_1_opens_whole(tmp_path):
+    def missing_by_id():
+        features = json.loads((folder / "missing.geojson").read_text())["features"]
+        return {one["properties"]["id"]: one["geometry"]["coordinates"] for one in features}
+
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored/survey_1", tmp_path / "survey")
+    before = missing_by_id()
+    assert ddf("report", folder).returncode == 0
+    assert missing_by_id() == {at: pytest.approx(place, abs=1e-7) for at, place in before.items()}
+    assert ddf("frames", folder, "--out", tmp_path / "frames").returncode == 0
+    assert next(tmp_path.glob("frames/*.xml")).read_text().count("<object>") > 50

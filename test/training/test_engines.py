@@ -24,6 +24,8 @@ FRAGILE = {
     "Softmax",
     "GridSample",
     "Exp",
+    "ReduceMean",
+    "Sqrt",
 }
 LOGGER = trt.Logger(trt.Logger.ERROR)
 
