@@ -1,6 +1,7 @@
 """Writes the outputs of a survey folder."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +25,27 @@ SURVEY_FILES = (
 )
 _OF_MISSING = ("id", "row", "confidence", "radius95_m", "gap_length_m", "ground_z_m")
 
+_Layers = dict[str, tuple[Array, dict[str, Array]]]  # places in the map frame, and their columns
+
 
 def write_survey(folder: Path, survey: Survey, wishes: Wishes | None = None) -> dict[str, Any]:
     """Returns the summary, which is written last: a folder that has one is complete."""
     return_freed_memory()
-    reading, stand, geo, wishes = (
-        survey.reading,
-        survey.reading.stand,
-        survey.geo,
-        wishes or Wishes(),
+    wishes = wishes or Wishes()
+    summary, grid, zones = summarise(survey, wishes)
+    with ThreadPoolExecutor(1) as helper:  # the report's time goes into decoding pictures
+        report = helper.submit(report_html, survey, summary, grid, wishes)
+        layers = _write_geojson(folder, survey, zones)
+        _write_gis(folder / "gis", survey, layers, grid)
+    write_atomically(folder / "report.html", report.result().encode())
+    write_atomically(
+        folder / "summary.json", json.dumps(summary, indent=1, allow_nan=False).encode()
     )
+    return summary
+
+
+def _write_geojson(folder: Path, survey: Survey, zones: list[Zone]) -> _Layers:
+    reading, stand, geo = survey.reading, survey.reading.stand, survey.geo
     missing = {name: reading.missing[name] for name in _OF_MISSING}
     write_features(folder / "missing.geojson", geo, reading.missing["xy"], missing)
     plants = {"id": reading.plant_ids, "row": stand.plant_row + 1}
@@ -43,22 +55,14 @@ def write_survey(folder: Path, survey: Survey, wishes: Wishes | None = None) -> 
     gaps = {"row": of_gap["row"], "length_m": of_gap["gap_length_m"], "missing": sites}
     write_features(folder / "gaps.geojson", geo, ends_xy, gaps)
     _write_frames(folder / "frames.geojson", survey)
-
-    summary, grid, zones = summarise(survey, wishes)
     outlines = np.array([zone.outline for zone in zones], object)
     of_zone = {name: np.array([getattr(zone, name) for zone in zones]) for name in Zone._fields[1:]}
     write_polygons(folder / "zones.geojson", geo, outlines, of_zone)
-    layers = {
+    return {
         "missing": (reading.missing["xy"], missing),
         "gaps": (ends_xy, gaps),
         "zones": (outlines, of_zone),
     }
-    _write_gis(folder / "gis", survey, layers, grid)
-    write_atomically(folder / "report.html", report_html(survey, summary, grid, wishes).encode())
-    write_atomically(
-        folder / "summary.json", json.dumps(summary, indent=1, allow_nan=False).encode()
-    )
-    return summary
 
 
 def _write_frames(path: Path, survey: Survey) -> None:
@@ -76,9 +80,7 @@ def _write_frames(path: Path, survey: Survey) -> None:
     write_polygons(path, survey.geo, survey.outlines, about)
 
 
-def _write_gis(
-    folder: Path, survey: Survey, layers: dict[str, tuple[Array, dict[str, Array]]], grid: CellGrid
-) -> None:
+def _write_gis(folder: Path, survey: Survey, layers: _Layers, grid: CellGrid) -> None:
     return_freed_memory()
     from ddf_perception.outputs import gis  # GDAL is large, and a node needs it only to save
 

@@ -2,10 +2,12 @@
 
 import logging
 import threading
+from functools import partialmethod
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.node import PublisherEventCallbacks, SubscriptionEventCallbacks
 
 from ddf_perception.errors import InputError, one_line
 from ddf_perception.live.health import OK, WARN, Status
@@ -21,6 +23,16 @@ _DONE, _FAILED = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAIL
 
 
 class PerceptionNode(LifecycleNode):
+    # rclpy would look over two event handlers for each topic, in Python, at every message.
+    create_publisher = partialmethod(
+        LifecycleNode.create_publisher,
+        event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
+    )
+    create_subscription = partialmethod(
+        LifecycleNode.create_subscription,
+        event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+    )
+
     def __init__(self) -> None:
         super().__init__("ddf_perception")
         self.flight: Flight | None = None
