@@ -114,10 +114,12 @@ def find_gaps(
 
 
 def standing_on_sites(
-    gaps: Gaps, spots_uv: Array, holes_uv: Array, spacing_m: float
+    gaps: Gaps, spots_uv: Array, holes_uv: Array, spacing_m: float, regular: bool
 ) -> tuple[Array, Array]:
-    """The spots that lie right on an empty site, with no hole to prove it empty; and the sites."""
-    site = pair_nearest(spots_uv, gaps.sites_uv, _ON_SITE_SPACINGS * spacing_m)
+    """The spots that lie on an empty site, with no hole to prove it empty; and the sites."""
+    # Drilled seed falls anywhere along its row, and all of a gap is that close to some site.
+    reach_m = spacing_m * (_ON_SITE_SPACINGS if regular else 2 * _ON_SITE_SPACINGS)
+    site = pair_nearest(spots_uv, gaps.sites_uv, reach_m)
     spots = np.flatnonzero(site != UNPAIRED)
     spots = spots[pair_nearest(spots_uv[spots], holes_uv, 0.5 * spacing_m) == UNPAIRED]
     return spots, site[spots]

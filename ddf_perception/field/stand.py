@@ -135,8 +135,8 @@ def _read_block(block: Block, spots: Spots, seen_ground: shapely.Geometry, layou
     closest_m = fit.scale * fit.pattern_m.min() if fit else 0.0
     holes_uv, doubted_uv = (xy @ block_from_map.T for xy in (spots.holes_xy, spots.doubted_xy))
     gaps = find_gaps(rows, plants_uv, row, holes_uv, spacing_m, closest_m, seen)
-    doubted, site = standing_on_sites(gaps, doubted_uv, holes_uv, spacing_m)
-    if regular and len(doubted):
+    doubted, site = standing_on_sites(gaps, doubted_uv, holes_uv, spacing_m, regular)
+    if len(doubted):
         members = np.append(members, len(points_xy) + doubted.astype(np.int32))
         plants_uv = np.vstack([plants_uv, doubted_uv[doubted]])
         row = np.append(row, gaps.site_row[site])

@@ -218,3 +218,18 @@ def test_a_doubted_spot_is_a_plant_only_right_on_a_site_that_shows_no_hole(read_
     assert_exact(stand, result, result.missing_xy)
     taken = result.plant_index[result.plant_index >= len(plants_xy)] - len(plants_xy)
     assert sorted(taken) == list(range(10, 30))
+
+
+def test_in_a_drilled_row_a_doubted_spot_anywhere_in_a_gap_is_a_plant(rng):
+    stand = sow(replace(MAIZE, plant_spacing_m=0.09, scatter_along_m=0.04), rng)
+    plants_xy, seen = stand.sites_xy[stand.alive], shapely.box(0, 0, *stand.size_m)
+    before = read_stand(Spots(plants_xy, NO_HOLES), seen, layout_of(stand.planting))
+    ends_xy = before.gap_ends_xy[before.gap_lengths_m > 0.25]
+    in_gaps_xy = (
+        ends_xy[:, 0] + rng.uniform(0.3, 0.7, (len(ends_xy), 1)) * np.diff(ends_xy, 1, 1)[:, 0]
+    )
+    doubted_xy = np.vstack([in_gaps_xy, in_gaps_xy + np.array([0.08, 0])])
+    after = read_stand(Spots(plants_xy, NO_HOLES, doubted_xy), seen, layout_of(stand.planting))
+    taken = after.plant_index[after.plant_index >= len(plants_xy)] - len(plants_xy)
+    assert len(in_gaps_xy) > 5
+    assert sorted(taken) == list(range(len(in_gaps_xy)))
