@@ -97,8 +97,9 @@ def main() -> None:
                     listener = None
                     cuts_ms = [1e3 * cut for cut in statistics.quantiles(delays_s, n=20)]
                     memory_mb = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) >> 8
+                    rate_hz = len(delays_s) / min(LISTENING_S, tenth_s)
                     print(
-                        f"{tenth * tenth_s / 60:7.1f}{len(delays_s) / LISTENING_S:11.1f}"
+                        f"{tenth * tenth_s / 60:7.1f}{rate_hz:11.1f}"
                         f"{cuts_ms[9]:8.0f}{cuts_ms[18]:8.0f}"
                         f"{memory_mb:11}{totals[-1].frames_mapped:15}{totals[-1].plants:8}",
                         flush=True,

@@ -1,6 +1,8 @@
 """Entry point. Commands import their libraries when run, so that help answers at once."""
 
 import argparse
+import atexit
+import gc
 import io
 import logging
 import signal
@@ -38,6 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ddf_perception").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial output is removed
+    atexit.register(gc.freeze)  # or ending takes a last look over all the libraries' objects
     try:
         args.run(args)
     except (InputError, OSError) as error:
