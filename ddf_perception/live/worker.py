@@ -31,7 +31,6 @@ class Worker:
         self.spotter = Spotter(pipeline, audience, self._wake.set)
         self.fatal: str | None = None  # why the thread has ended by itself
         self._ending = False
-        building.give_up.clear()
         self._read_s = self._frame_s = time.monotonic()
         self._frames = 0
         self._thread = threading.Thread(target=self._run, name="survey")
@@ -47,6 +46,7 @@ class Worker:
         building.give_up.set()
         self._wake.set()
         self._thread.join()
+        building.give_up.clear()
         try:
             outcome = self._save()
         finally:
