@@ -42,3 +42,22 @@ def with_attitude(pose, attitude):
     turn = changed.pose.orientation
     turn.x, turn.y, turn.z, turn.w = attitude.as_quat()
     return changed
+
+
+def in_single_precision(message):
+    """As MAVROS gets it from the autopilot, with the very numbers that `as_px4` sends."""
+    if is_a(message, "NavSatFix"):
+        rounded = copy.deepcopy(message)
+        rounded.position_covariance[[0, 4]] = float(np.float32(as_px4(message).eph)) ** 2 / 2
+        return rounded
+    if not is_a(message, "PoseStamped"):
+        return message
+    odometry = as_px4(message)
+    w, x, y, z = odometry.q.tolist()
+    heading, pitch, roll = Rotation.from_quat([x, y, z, w]).as_euler("ZYX")
+    rounded = with_attitude(
+        message, Rotation.from_euler("ZYX", [np.pi / 2 - heading, -pitch, roll])
+    )
+    at, (north, east, down) = rounded.pose.position, odometry.position.tolist()
+    at.x, at.y, at.z = east, north, -down
+    return rounded

@@ -112,7 +112,7 @@ def _on_gimbal(pipeline: Pipeline, message: Any) -> None:
         stamp_s, flags = _stamp_s(message), message.flags
         x, y, z, w = (getattr(message.q, axis) for axis in "xyzw")
     else:  # PX4's message of the same name
-        stamp_s, flags, (w, x, y, z) = 1e-6 * message.timestamp, message.device_flags, message.q
+        stamp_s, flags, (w, x, y, z) = message.timestamp / 1e6, message.device_flags, message.q
     from_north = flags & _YAW_IN_EARTH_FRAME or (
         flags & _YAW_LOCK and not flags & _YAW_IN_VEHICLE_FRAME
     )

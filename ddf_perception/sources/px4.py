@@ -14,7 +14,7 @@ _RANGE_SENSOR = 1
 
 
 def _stamp_s(message: Any) -> float:
-    return 1e-6 * (message.timestamp_sample or message.timestamp)
+    return (message.timestamp_sample or message.timestamp) / 1e6
 
 
 def on_odometry(pipeline: Pipeline, message: Any) -> None:

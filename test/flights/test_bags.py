@@ -4,7 +4,7 @@ import pytest
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from autopilots import as_px4
+from autopilots import as_px4, in_single_precision
 from ddf_perception.errors import InputError
 from ddf_perception.sim.messages import TOPICS, TYPES
 from ddf_perception.sources.bag import bag_messages
@@ -68,12 +68,12 @@ def test_a_px4_bag_gives_the_same_map_as_mavros(trial, arrivals, tmp_path):
 
     translated = [(time_s, as_px4(message, make)) for time_s, message in arrivals]
     bag = record(tmp_path / "bag", translated, StoragePlugin.MCAP, topics, types)
-    px4, mavros = (
-        trial.survey(one).reading
-        for one in (bag_messages(bag, Notices(), {}), (m for _, m in arrivals))
-    )
-    assert rates(px4.missing["xy"], mavros.missing["xy"], 0.02) == (1, 1)
-    assert min(rates(px4.plants_xy, mavros.plants_xy, 0.02)) > 0.99
+    px4 = trial.survey(bag_messages(bag, Notices(), {}))
+    mavros = trial.survey(in_single_precision(message) for _, message in arrivals)
+    for ours, theirs in zip(px4.registration.views, mavros.registration.views, strict=True):
+        assert abs(ours.sighting.track) == pytest.approx(abs(theirs.sighting.track), abs=1e-9)
+    assert rates(px4.reading.missing["xy"], mavros.reading.missing["xy"], 0.02) == (1, 1)
+    assert min(rates(px4.reading.plants_xy, mavros.reading.plants_xy, 0.02)) > 0.99
 
 
 def test_two_cameras_are_listed_for_the_user_to_choose(arrivals, tmp_path):
